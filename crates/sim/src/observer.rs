@@ -155,6 +155,11 @@ pub struct LaneRun {
 }
 
 impl LaneRun {
+    #[inline(always)]
+    pub fn single(lane: usize, address: u64) -> Self {
+        Self { address, first_lane: lane as u8, lanes: 1, step: 0 }
+    }
+
     /// Each range of bytes that it reaches, if each lane takes `bytes`.
     #[inline(always)]
     pub fn ranges(self, bytes: u64) -> impl Iterator<Item = Range<u64>> {

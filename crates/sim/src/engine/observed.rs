@@ -86,8 +86,13 @@ fn find_runs(
         return 2;
     }
     // The race check tells a warp's volatile data from flags by its runs.
-    if purpose != Purpose::Data && is_scattered(addresses, mask) {
-        lanes(mask).zip(runs).for_each(|(lane, alone)| *alone = run(lane, 1, 0));
+    if let Addresses::ByLane(row) = addresses
+        && purpose != Purpose::Data
+        && is_scattered(row, mask)
+    {
+        for (lane, alone) in lanes(mask).zip(runs) {
+            *alone = LaneRun::single(lane, row.0[lane] - back);
+        }
         return mask.count_ones() as usize;
     }
     let mut count = 0;
@@ -110,10 +115,14 @@ fn find_runs(
 
 /// Whether there are many lanes, and so few are evenly spaced that runs are not worth seeking.
 #[inline(always)]
-fn is_scattered(addresses: Addresses, mask: u32) -> bool {
-    let at = |lane: usize| addresses.of(lane % LANES);
-    let is_midway = |lane| at(lane).wrapping_add(at(lane + 2)) == at(lane + 1).wrapping_mul(2);
-    mask.count_ones() as usize > HALF && (Row::lanes_where(is_midway) & mask).count_ones() < 8
+fn is_scattered(Row(addresses): &Row, mask: u32) -> bool {
+    let mut midway = 0;
+    for lane in 1..LANES - 1 {
+        let sum = addresses[lane - 1].wrapping_add(addresses[lane + 1]);
+        midway += u64::from(sum == addresses[lane].wrapping_mul(2));
+    }
+    // The lanes that take no part all have one address, so most of them count too.
+    mask.count_ones() as usize > HALF && midway < 8 + u64::from(mask.count_zeros())
 }
 
 /// Values that differ in only one run of 12 bits never give the same 13 low bits.

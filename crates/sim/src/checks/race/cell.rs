@@ -129,4 +129,10 @@ impl Horizon {
             | ((difference >> WARP_SHIFT == 0) & (old < self.warp_floor))
             | ((difference >> BLOCK_SHIFT == 0) & (old < self.block_floor))
     }
+
+    /// The same for a cell of the array that starts at `array`, if there is one.
+    #[inline(always)]
+    pub fn is_past_in(self, cells: &[Cell], array: usize, index: usize, new: Cell) -> bool {
+        array == 0 || self.is_past(cells[array + index], new)
+    }
 }

@@ -62,25 +62,22 @@ impl<'a> Examiner<'a> {
 
     #[inline(always)]
     pub fn examine(&mut self, runs: &[LaneRun], digests: &[u16; LANES]) {
+        if runs.len() > GROUP {
+            return self.one_by_one(runs, digests);
+        }
         for run in runs {
             let first = usize::from(run.first_lane) % LANES;
             let count = usize::from(run.lanes);
             if count > 1 && u64::from(run.step) == self.bytes {
-                self.following_lanes(run.address, first, &digests[first..first + count]);
+                self.following_lanes(*run, digests);
             } else if count > 1 && run.step == 0 {
                 // Two lanes stand for all, unless some store another value.
                 let last = first + count - 1;
                 let other = (first..last).find(|&lane| digests[lane] != digests[first]);
-                for lane in [first, other.unwrap_or(last)] {
-                    self.one_by_one(run.address, 0, lane, &digests[lane..=lane]);
-                }
-            } else if count > 1 || !self.all_alone(run.address, first, digests[first]) {
-                self.one_by_one(
-                    run.address,
-                    run.step.into(),
-                    first,
-                    &digests[first..first + count],
-                );
+                let two = [first, other.unwrap_or(last)];
+                self.one_by_one(&two.map(|lane| LaneRun::single(lane, run.address)), digests);
+            } else {
+                self.one_by_one(std::slice::from_ref(run), digests);
             }
         }
     }
@@ -91,22 +88,24 @@ impl<'a> Examiner<'a> {
     }
 
     #[inline(always)]
-    fn following_lanes(&mut self, mut address: u64, mut lane: usize, mut digests: &[u16]) {
-        while !digests.is_empty() {
-            let room = (PAGE_BYTES - address % PAGE_BYTES) >> self.bytes.trailing_zeros();
-            let (in_page, rest) = digests.split_at(digests.len().min(room.max(1) as usize));
+    fn following_lanes(&mut self, mut run: LaneRun, digests: &[u16; LANES]) {
+        while run.lanes > 0 {
+            let room = (PAGE_BYTES - run.address % PAGE_BYTES) >> self.bytes.trailing_zeros();
+            let count = u64::from(run.lanes).min(room.max(1)) as u8;
+            let lane = usize::from(run.first_lane);
+            let in_page = &digests[lane..][..count.into()];
             // With its length known, the commonest case is all vector instructions.
             let is_done = match in_page.len() {
-                LANES => self.in_groups(address, lane, &in_page[..LANES]),
-                GROUP => self.in_groups(address, lane, &in_page[..GROUP]),
-                _ => self.all_at_once(address, lane, in_page),
+                LANES => self.in_groups(run.address, lane, &in_page[..LANES]),
+                GROUP => self.in_groups(run.address, lane, &in_page[..GROUP]),
+                _ => self.all_at_once(run.address, lane, in_page),
             };
             if !is_done {
-                self.one_by_one(address, self.bytes, lane, in_page);
+                self.one_by_one(&[LaneRun { lanes: count, ..run }], digests);
             }
-            address += in_page.len() as u64 * self.bytes;
-            lane += in_page.len();
-            digests = rest;
+            run.address += u64::from(count) * self.bytes;
+            run.first_lane += count;
+            run.lanes -= count;
         }
     }
 
@@ -173,25 +172,49 @@ impl<'a> Examiner<'a> {
         true
     }
 
-    /// As `all_at_once`, for one lane of a scattered access, in a page with no atomics.
-    #[inline(always)]
-    fn all_alone(&mut self, address: u64, lane: usize, digest: u16) -> bool {
-        let number = self.shadow.page(address, self.bytes);
-        let page = &self.shadow.pages[number];
-        let [own, _] = page.arrays(self.class);
-        if own == 0 || 1 << page.shift != self.bytes || page.arrays(Class::Strong)[0] != 0 {
-            return false;
+    #[inline(never)]
+    fn one_by_one(&mut self, runs: &[LaneRun], digests: &[u16; LANES]) {
+        // Each class gets a loop of its own, in which it is a constant.
+        match self.class {
+            Class::Read => self.each_lane(Class::Read, runs, digests),
+            Class::Write => self.each_lane(Class::Write, runs, digests),
+            Class::Strong => self.each_lane(Class::Strong, runs, digests),
         }
-        let index = page.index(address);
-        let new = self.cell_of(lane, digest);
-        let cells = &mut self.shadow.cells[..];
-        let is_past = |array: usize| array == 0 || self.horizon.is_past(cells[array + index], new);
+    }
+
+    #[inline(always)]
+    fn each_lane(&mut self, class: Class, runs: &[LaneRun], digests: &[u16; LANES]) {
+        for run in runs {
+            for (lane, address) in run.each() {
+                let new = self.cell_of(lane, digests[lane % LANES]);
+                if !self.all_alone(class, address, new) {
+                    self.one_lane(address, new);
+                }
+            }
+        }
+    }
+
+    /// As `all_at_once`, for one lane, in a page that is ready for it.
+    #[inline(always)]
+    fn all_alone(&mut self, class: Class, address: u64, new: Cell) -> bool {
+        let Some((page, cells)) = self.shadow.recent_page(address, self.bytes) else {
+            return false;
+        };
+        let [own, _] = page.arrays(class);
         let [write, other_write] = page.arrays(Class::Write);
         let [read, other_read] = page.arrays(Class::Read);
-        let is_done = is_past(write)
-            & is_past(other_write)
-            & is_past(read)
-            & (self.class == Class::Read || is_past(other_read));
+        let [strong, other_strong] = page.arrays(Class::Strong);
+        let index = page.index(address);
+        let horizon = self.horizon;
+        let is_done = own != 0
+            && other_strong == 0
+            // A store after an atomic may be opening a lock.
+            && (class != Class::Write || strong == 0)
+            && horizon.is_past_in(cells, write, index, new)
+            && horizon.is_past_in(cells, read, index, new)
+            && horizon.is_past_in(cells, strong, index, new)
+            && horizon.is_past_in(cells, other_write, index, new)
+            && (class == Class::Read || horizon.is_past_in(cells, other_read, index, new));
         if is_done {
             cells[own + index] = new;
         }
@@ -199,19 +222,12 @@ impl<'a> Examiner<'a> {
     }
 
     #[inline(never)]
-    fn one_by_one(&mut self, address: u64, step: u64, first_lane: usize, digests: &[u16]) {
-        for (nth, digest) in digests.iter().enumerate() {
-            self.one_lane(address + nth as u64 * step, first_lane + nth, *digest);
-        }
-    }
-
-    #[inline(always)]
-    fn one_lane(&mut self, address: u64, lane: usize, digest: u16) {
+    fn one_lane(&mut self, address: u64, new: Cell) {
         let number = self.shadow.page(address, self.bytes);
         let width = 1 << self.shadow.pages[number].shift;
         let mut at = address;
         while at < address + self.bytes {
-            self.one_cell(number, at, self.cell_of(lane, digest));
+            self.one_cell(number, at, new);
             at += width;
         }
     }

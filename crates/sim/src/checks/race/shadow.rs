@@ -87,6 +87,16 @@ impl Shadow {
         number
     }
 
+    /// The page at `address` and all cells, if it was used lately and has a cell for each `bytes`.
+    #[inline(always)]
+    pub fn recent_page(&mut self, address: u64, bytes: u64) -> Option<(&Page, &mut [Cell])> {
+        let key = address / PAGE_BYTES;
+        let (recent, number) = self.recent[key as usize % RECENT_PAGES];
+        let page = self.pages.get(number)?;
+        let fits = recent == key && !page.is_packed && 1 << page.shift == bytes;
+        fits.then_some((page, &mut self.cells))
+    }
+
     /// The number of the page at `address`, if it is new, or packed with words of `bytes`.
     #[inline(always)]
     pub fn packed_page(&mut self, address: u64, bytes: u64) -> Option<usize> {

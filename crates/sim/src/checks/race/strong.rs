@@ -13,10 +13,6 @@ use crate::observer::{AccessKind, LaneRun, Purpose, Region, Scope, WarpAccess, W
 /// A plain store by more lanes than this is data, whatever fence came before.
 const MAX_FLAG_SETTERS: u32 = 2;
 
-fn single(lane: usize, address: u64) -> LaneRun {
-    LaneRun { address, first_lane: lane as u8, lanes: 1, step: 0 }
-}
-
 fn each_lane(access: &WarpAccess) -> impl Iterator<Item = (usize, u64)> {
     access.runs.iter().flat_map(|run| run.each())
 }
@@ -82,14 +78,27 @@ impl Races {
             self.touch_as(Class::Strong, tag, at, access);
             return self.release(at, access);
         }
-        for (lane, address) in each_lane(access) {
-            let one = WarpAccess { runs: &[single(lane, address)], ..*access };
-            self.acquire(at, &one);
-            // One that changed nothing was only a look at a flag.
-            if access.changed & (1 << lane) != 0 {
-                self.touch_as(Class::Strong, tag | IS_FETCH, at, &one);
+        self.blocks[0].has_polled |= access.region != Region::Shared;
+        let may_pass_knowledge = self.blocks[0].order.has_knowledge
+            || (access.region != Region::Shared && !self.flags.is_empty());
+        let mut changers = [LaneRun::default(); LANES];
+        let mut count = 0;
+        for run in access.runs {
+            for (lane, address) in run.each() {
+                let alone = LaneRun::single(lane, address);
+                if may_pass_knowledge {
+                    let one = WarpAccess { runs: &[alone], ..*access };
+                    self.acquire(at, &one);
+                    self.release(at, &one);
+                }
+                // One that changed nothing was only a look at a flag.
+                changers[count % LANES] = alone;
+                count += (access.changed >> lane) as usize & 1;
             }
-            self.release(at, &one);
+        }
+        if count > 0 {
+            let changes = WarpAccess { runs: &changers[..count], ..*access };
+            self.touch_as(Class::Strong, tag | IS_FETCH, at, &changes);
         }
     }
 
@@ -137,7 +146,7 @@ impl Races {
                 tag: 0,
                 bytes: copy.bytes,
             };
-            let run = single(copy.thread % LANES, copy.address);
+            let run = LaneRun::single(copy.thread % LANES, copy.address);
             self.touch(Region::Shared, &touch, &[run], &[copy.digest; LANES]);
         }
     }
