@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::io::Write;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -95,7 +96,8 @@ impl Host for Process {
     }
 
     fn thread_count(&self) -> usize {
-        std::fs::read_dir("/proc/self/task").map_or(1, Iterator::count)
+        // A folder has a link from each folder in it, from itself and from its parent.
+        std::fs::metadata("/proc/self/task").map_or(1, |it| it.nlink().saturating_sub(2) as usize)
     }
 
     /// The thread starts with signals blocked, so that it takes none meant for the program.

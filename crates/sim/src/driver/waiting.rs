@@ -145,7 +145,7 @@ impl Session<'_> {
     pub(super) fn wait_for(&mut self, device: usize, ids: &[WorkId], wait: Wait) -> Outcome {
         let has_finished = |driver: &Driver| driver.has_finished(ids);
         match wait {
-            Wait::Synchronize => self.run_until(&has_finished),
+            Wait::Synchronize => self.block_on(ids),
             Wait::Query => self.run_for_a_while(&has_finished),
         }
         let newest = ids.iter().copied().max().unwrap_or(0);
@@ -157,6 +157,18 @@ impl Session<'_> {
         let is_fault_ahead = fault.is_some_and(|fault| self.queue.holds(fault.work));
         self.publish(device, if is_fault_ahead { 0 } else { newest })?;
         Err(Failure::Plain(NOT_READY))
+    }
+
+    /// Waits for work that the caller will then `learn` of.
+    fn block_on(&mut self, ids: &[WorkId]) {
+        if let Some(&newest) = ids.iter().max().filter(|id| self.queue.holds(**id))
+            && self.observers.streams.is_some()
+            && !self.has_other_threads()
+            && let Some(streams) = &mut self.observers.streams
+        {
+            streams.host_waits_for(newest);
+        }
+        self.run_until(&|driver| driver.has_finished(ids));
     }
 
     fn run_for_a_while(&mut self, is_enough: Condition) {
@@ -172,7 +184,8 @@ impl Session<'_> {
         let device = self.device_of(context)?;
         self.check_health(device)?;
         self.forbid_in_capture()?;
-        self.finish_quietly(context);
+        let ids = self.work_in(context);
+        self.block_on(&ids);
         let newest = self.newest_work_of_each_stream(context);
         self.learn(&newest);
         self.publish(device, WorkId::MAX)

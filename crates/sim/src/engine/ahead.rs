@@ -10,6 +10,7 @@ use super::crew::Crew;
 use super::state::{Device, GridState, Postponed, Said};
 use super::{Abort, ContextResources, SLICE_NS, volume};
 use crate::checks::race::{Journal, Races};
+use crate::checks::stream_race::Footprint;
 use crate::checks::uninitialised::WrittenBuffers;
 use crate::memory::{Memory, Span};
 use crate::numeric::LANES;
@@ -173,7 +174,9 @@ struct Worker {
 
 impl Worker {
     fn new(of: &GridState) -> Self {
-        let mut state = GridState::new(of.launch.clone(), of.launched_by.clone(), of.checks);
+        let footprint = of.footprint.as_ref().map(Footprint::sibling);
+        let mut state =
+            GridState::new(of.launch.clone(), of.launched_by.clone(), of.checks, footprint);
         state.postponed = Some(Postponed::default());
         if of.checks.contains(cufault_trace::Check::Race) {
             let races = state.races.insert(Races::new(volume(of.launch.grid), None));

@@ -74,7 +74,8 @@ impl Grid {
         let max_resident = MULTIPROCESSORS * fitting.max(1);
         let blocks = volume(launch.grid);
         let observers = &mut *world.observers;
-        let mut state = GridState::new(launch, launched_by, observers.checks);
+        let footprint = observers.streams.as_ref().map(|streams| streams.footprint_for(work));
+        let mut state = GridState::new(launch, launched_by, observers.checks, footprint);
         state.scheduler = Scheduler::for_work(seed, work);
         state.is_observed |= !observers.others.is_empty();
         if observers.checks.contains(Check::Race) {

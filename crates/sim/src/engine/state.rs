@@ -108,9 +108,13 @@ pub(super) struct GridState {
 }
 
 impl GridState {
-    pub fn new(launch: Launch, launched_by: Call, checks: Checks) -> Self {
+    pub fn new(
+        launch: Launch,
+        launched_by: Call,
+        checks: Checks,
+        footprint: Option<Footprint>,
+    ) -> Self {
         let has = |check| checks.contains(check);
-        let has_footprint = has(Check::StreamRace) || has(Check::HostRace);
         Self {
             launch,
             launched_by,
@@ -122,12 +126,12 @@ impl GridState {
             failed_assertion: None,
             postponed: None,
             checks,
-            is_observed: has_footprint
+            is_observed: footprint.is_some()
                 || has(Check::Race)
                 || has(Check::Uninitialised)
                 || has(Check::Barrier),
             races: None,
-            footprint: has_footprint.then(Footprint::default),
+            footprint,
             runs: [LaneRun::default(); LANES],
             digests: [0; LANES],
         }

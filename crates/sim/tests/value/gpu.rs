@@ -12,6 +12,8 @@ pub struct TestHost {
     pub findings: Mutex<Vec<Finding>>,
     pub stdout: Mutex<Vec<u8>>,
     pub spawned: AtomicU64,
+    /// How many threads it claims to have besides the test's own.
+    pub other_threads: AtomicU64,
 }
 
 impl Host for TestHost {
@@ -45,7 +47,7 @@ impl Host for TestHost {
     }
 
     fn thread_count(&self) -> usize {
-        1
+        1 + self.other_threads.load(SeqCst) as usize
     }
 
     fn spawn(&self, work: Box<dyn FnOnce() + Send>) -> std::io::Result<()> {

@@ -1,8 +1,9 @@
 //! When work runs, and which call learns of a fault.
 
 use crate::{FILL, Gpu, NON_BLOCKING, kernel};
-use cufault_sim::{HostFunction, MemoryKind, Options, Wait};
+use cufault_sim::{HostFunction, MemoryKind, Options, Timing, Wait};
 use cufault_trace::Kind;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 
 #[test]
@@ -118,4 +119,34 @@ fn the_watchdog_counts_each_blocks_own_time() {
         );
         assert_eq!(gpu.synchronize(), code, "{blocks} blocks of {passes} passes");
     }
+}
+
+#[test]
+fn a_race_is_found_with_work_that_another_thread_submits_during_a_wait() {
+    let gpu = Gpu::with(&[("CUFAULT_SIM_WATCHDOG", "1000000")], Default::default());
+    gpu.host.other_threads.store(2, SeqCst);
+    let context = gpu.start();
+    let [waited, other] = [NON_BLOCKING; 2].map(|flags| gpu.stream(flags));
+    let [has_read, may_end] = [gpu.pinned(), gpu.pinned()];
+    let buffer = gpu.upload(&[1u32]);
+    let read = gpu.kernel(&kernel("", "ld.u32 %r2, [%rd0]; st.u32 [%rd1], %r2;"), "k");
+    let spin = "again: ld.volatile.u32 %r2, [%rd0]; setp.eq.u32 %p0, %r2, 0; @%p0 bra again;";
+    let hold = gpu.kernel(&kernel("", spin), "k");
+    assert_eq!(gpu.synchronize(), 0);
+
+    assert_eq!(gpu.launch(read, [1, 1], waited, &[buffer, has_read.address]), 0);
+    assert_eq!(gpu.launch(hold, [1, 1], waited, &[may_end.address, 0]), 0);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            gpu.ok(|cuda| cuda.set_current(context));
+            while has_read.words[0].load(SeqCst) == 0 {
+                std::thread::yield_now();
+            }
+            assert_eq!(gpu.clear(buffer, 4, Timing::InStream(other)), 0);
+            may_end.open();
+        });
+        gpu.ok(|cuda| cuda.await_stream(waited, Wait::Synchronize));
+    });
+    assert_eq!(gpu.synchronize(), 0);
+    gpu.assert_found(Kind::Silent, "a racing write");
 }

@@ -1,5 +1,6 @@
 //! The bytes of global memory that a kernel has used, a bit for each, by source line and use.
 
+use crate::memory::DEVICE_ADDRESSES;
 use crate::numeric::{LANES, Row};
 use crate::observer::{
     AccessKind, Observer, Purpose, Region, Scope, Synchronisation, WarpAccess, WarpAt,
@@ -193,21 +194,27 @@ pub struct Footprint {
     sites: Vec<u32>,
     /// The widest scope of its fences and releases.
     pub fence: Option<Scope>,
+    /// If no other work can race with the kernel, only its use of the host's memory matters.
+    has_rivals: bool,
 }
 
-impl Default for Footprint {
-    fn default() -> Self {
+impl Footprint {
+    pub(super) fn new(has_rivals: bool) -> Self {
         Self {
             pages: Vec::new(),
             numbers: FxHashMap::default(),
             recent: [None; RECENT_PAGES],
             sites: Vec::new(),
             fence: None,
+            has_rivals,
         }
     }
-}
 
-impl Footprint {
+    /// An empty one, for another host thread that runs blocks of the same launch.
+    pub fn sibling(&self) -> Self {
+        Self::new(self.has_rivals)
+    }
+
     #[inline(always)]
     fn page(&mut self, key: Key) -> &mut Bits {
         let slot = key.slot();
@@ -309,6 +316,9 @@ impl Observer for Footprint {
         };
         if access.order.releases() {
             self.note_fence(access.scope);
+        }
+        if !self.has_rivals && DEVICE_ADDRESSES.contains(&access.runs[0].address) {
+            return;
         }
         for run in access.runs {
             for Range { mut start, end } in run.ranges(access.bytes) {

@@ -56,6 +56,16 @@ impl StreamRaces {
         !self.order.is_empty()
     }
 
+    /// No work will be submitted until the host has learnt that `work` is over.
+    pub fn host_waits_for(&mut self, work: WorkId) {
+        self.order.awaited = Some(work);
+    }
+
+    /// An empty one, for a kernel that is about to start.
+    pub fn footprint_for(&self, work: WorkId) -> Footprint {
+        Footprint::new(!self.order.is_unrivalled(work))
+    }
+
     /// Takes in what a kernel has used since it last told. `fence` is its widest fence's scope.
     pub fn kernel_ran(
         &mut self,

@@ -57,6 +57,10 @@ pub(super) struct Order {
     /// The newest work of each chain that has open work.
     tails: FxHashMap<WorkId, WorkId>,
     newest: WorkId,
+    /// Work up to this may have had other chains beside it.
+    forked_until: WorkId,
+    /// The host does nothing more until it has learnt that this work is over.
+    pub awaited: Option<WorkId>,
 }
 
 impl Order {
@@ -66,6 +70,13 @@ impl Order {
 
     pub fn get(&self, id: WorkId) -> Option<&Arc<Work>> {
         self.open.get(&id).map(|(work, _)| work)
+    }
+
+    /// Whether it is ordered with all other work, also with any that is yet to come.
+    pub fn is_unrivalled(&self, id: WorkId) -> bool {
+        self.tails.len() == 1
+            && id > self.forked_until
+            && self.awaited.is_some_and(|last| id <= last && self.open.contains_key(&last))
     }
 
     pub fn add(&mut self, id: WorkId, after: &[WorkId], origin: Origin) {
@@ -102,6 +113,10 @@ impl Order {
 
     /// The host has learnt of these, and so of all that came before them.
     pub fn close(&mut self, finished: &[WorkId]) {
+        self.awaited = None;
+        if self.tails.len() > 1 {
+            self.forked_until = self.newest;
+        }
         let mut waiting = finished.to_vec();
         while let Some(id) = waiting.pop() {
             let Some((work, after)) = self.open.remove(&id) else { continue };
