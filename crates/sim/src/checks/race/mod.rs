@@ -200,7 +200,7 @@ impl Races {
         let shadow = if region == Region::Shared { shared } else { &mut self.global };
         Examiner::new(shadow, order, &mut self.clashes, touch, site).examine(runs, digests);
         if !self.clashes.is_empty() {
-            self.judge_clashes(region, touch);
+            self.judge_clashes(region, touch.site, touch.bytes);
         }
     }
 
@@ -215,7 +215,7 @@ impl Races {
     }
 
     #[cold]
-    fn judge_clashes(&mut self, region: Region, touch: &Touch) {
+    fn judge_clashes(&mut self, region: Region, site: u32, bytes: u64) {
         let block = &*self.blocks[0];
         let layout =
             if region == Region::Shared { block.shared.layout } else { self.global.layout };
@@ -232,7 +232,7 @@ impl Races {
                 continue;
             }
             let earlier = party(earlier);
-            let later = Party { site: Some(touch.site), ..party(later) };
+            let later = Party { site: Some(site), ..party(later) };
             let is_one_block = earlier.block == later.block;
             let are_both = |kind| earlier.kind == kind && later.kind == kind;
             let missing = match () {
@@ -250,8 +250,8 @@ impl Races {
                 _ if earlier.thread / LANES == later.thread / LANES => Missing::WarpBarrier,
                 _ => Missing::BlockBarrier,
             };
-            let address = address - address % touch.bytes;
-            self.found.add(Race { address, bytes: touch.bytes, earlier, later, missing });
+            let address = address - address % bytes;
+            self.found.add(Race { address, bytes, earlier, later, missing });
         }
     }
 }
