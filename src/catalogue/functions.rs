@@ -80,7 +80,7 @@ cuda_table!(describe);
 
 /// A symbol as it is written in C.
 pub(crate) fn c_name(symbol: &str) -> &str {
-    symbol.trim_end_matches("_v2")
+    symbol.strip_suffix("_v2").unwrap_or(symbol)
 }
 
 impl Function {

@@ -3,7 +3,7 @@
 use super::exit::Exit;
 use super::output;
 use crate::harness::machine::Machine;
-use crate::harness::{Harness, Launcher, RunOptions};
+use crate::harness::{Harness, Launcher, RunOptions, Scope};
 use crate::report::doctor::Diagnosis;
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let launcher = Launcher::new(None, None)?;
-    let machine = Machine::survey(&launcher, None)?;
+    let machine = Machine::survey(Scope::All, &launcher, None)?;
     let usable = Harness::open_on(&RunOptions::default(), Some((launcher, machine.clone())));
     let diagnosis = Diagnosis::new(machine, usable.map(|harness| harness.driver.kind));
     if args.json {

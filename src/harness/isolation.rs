@@ -3,6 +3,7 @@
 
 use super::Launcher;
 use super::machine::Machine;
+use super::protocol::Scope;
 use crate::catalogue::{Case, Need};
 use crate::record::Device;
 use std::sync::OnceLock;
@@ -66,8 +67,8 @@ impl Isolation {
         // The driver gives a MIG instance's UUID as bare bytes, like a whole GPU's.
         let kinds = if device.name.contains("MIG") { ["MIG", "GPU"] } else { ["GPU", "MIG"] };
         kinds.into_iter().map(|kind| format!("{kind}-{digits}")).find(|name| {
-            let seen = Machine::devices(&launcher.seeing(name), self.survey_timeout);
-            seen.is_ok_and(|seen| matches!(&seen[..], [only] if only.uuid == device.uuid))
+            let seen = Machine::survey(Scope::Driver, &launcher.seeing(name), self.survey_timeout);
+            seen.is_ok_and(|seen| matches!(&seen.devices[..], [only] if only.uuid == device.uuid))
         })
     }
 }

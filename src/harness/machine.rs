@@ -2,7 +2,7 @@
 
 use super::Launcher;
 use super::os::{Ending, driver_file, mps_is_running};
-use super::protocol::{Event, Request};
+use super::protocol::{Event, Request, Scope};
 use crate::catalogue::Api;
 use crate::record::{Device, Driver, DriverKind};
 use serde::{Deserialize, Serialize};
@@ -36,17 +36,8 @@ pub(crate) struct Library {
 
 impl Machine {
     /// Asks a worker, so that a driver that crashes or hangs cannot take this process with it.
-    pub fn survey(launcher: &Launcher, timeout: Option<Duration>) -> anyhow::Result<Self> {
-        Self::ask(&Request::Survey, launcher, timeout)
-    }
-
-    /// The devices that a worker sees. No library but the driver's is loaded.
-    pub fn devices(launcher: &Launcher, timeout: Option<Duration>) -> anyhow::Result<Vec<Device>> {
-        Ok(Self::ask(&Request::SurveyDriver, launcher, timeout)?.devices)
-    }
-
-    fn ask(
-        request: &Request,
+    pub fn survey(
+        scope: Scope,
         launcher: &Launcher,
         timeout: Option<Duration>,
     ) -> anyhow::Result<Self> {
@@ -55,7 +46,7 @@ impl Machine {
         let mut done = false;
         let timeout = timeout.map_or(SURVEY_TIMEOUT, |timeout| timeout.max(Duration::from_secs(5)));
         let mut broken = None;
-        let worker = launcher.run(request, [], timeout, |event| match event {
+        let worker = launcher.run(&Request::Survey(scope), [], timeout, |event| match event {
             Event::Machine(known) => machine = *known,
             Event::Trying(what) => trying = what,
             Event::Broken(why) => broken = Some(why),

@@ -13,6 +13,7 @@ pub(crate) mod worker;
 
 pub(crate) use launcher::{Launcher, OUTCOME_VARIABLES};
 pub(crate) use nvrtc::compile;
+pub(crate) use protocol::Scope;
 pub(crate) use run::Harness;
 pub use run::{DeviceChoice, DriverChoice, RunOptions};
 

@@ -4,14 +4,23 @@ use super::machine::Machine;
 use crate::catalogue::steps::Plan;
 use crate::record::{Callbacks, Check};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Request {
+pub(super) enum Request<'a> {
     /// Describe the libraries and the devices, and make no context.
-    Survey,
-    /// The same, for the driver and its devices alone.
-    SurveyDriver,
-    Run(Plan),
+    Survey(Scope),
+    Run(Cow<'a, Plan>),
+}
+
+/// The libraries that a survey loads. Finding and loading each takes time.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Scope {
+    Driver,
+    /// Those whose versions a record holds, unless the driver does not start.
+    Run,
+    /// NVRTC too, whatever became of the driver.
+    All,
 }
 
 /// A call is announced before it is made, so that a crash or a hang still names it.

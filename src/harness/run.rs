@@ -3,6 +3,7 @@
 use super::case::{self, Job};
 use super::isolation::Isolation;
 use super::machine::Machine;
+use super::protocol::Scope;
 use super::simulator::Simulator;
 use super::{Launcher, Unusable, os};
 use crate::catalogue::{Case, Need, REVISION};
@@ -311,7 +312,8 @@ fn find_driver(
 ) -> Result<(Launcher, Machine)> {
     let survey = |simulator| {
         let launcher = Launcher::new(options.program.clone(), simulator)?;
-        Machine::survey(&launcher, options.survey_timeout()).map(|machine| (launcher, machine))
+        Machine::survey(Scope::Run, &launcher, options.survey_timeout())
+            .map(|machine| (launcher, machine))
     };
     if options.driver != DriverChoice::Sim {
         let (launcher, machine) = surveyed.map_or_else(|| survey(None), Ok)?;

@@ -74,8 +74,10 @@ impl Builder {
 
     /// Notes what a call makes or frees.
     fn track(&mut self, call: &Call) {
-        let text = Action::Call(call.clone()).to_string();
-        self.held.retain(|(_, undo)| *undo != text);
+        if self.held.iter().any(|(_, undo)| undo.starts_with(&call.function)) {
+            let text = Action::Call(call.clone()).to_string();
+            self.held.retain(|(_, undo)| *undo != text);
+        }
         let Some(undo) = Function::named(&call.function).and_then(|row| row.undo) else { return };
         for operand in &call.operands {
             if let Operand::Address(made) = operand {

@@ -13,6 +13,7 @@ use crate::record::{
 };
 use anyhow::{Context, Result};
 use progress::Progress;
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
 use std::time::{Duration, Instant};
@@ -118,7 +119,7 @@ impl Job<'_> {
             variables.chain(log.iter().map(|log| ("CUFAULT_SIM_LOG", log.path().as_os_str())));
         let mut progress = Progress::default();
         let started = Instant::now();
-        let request = Request::Run(plan.clone());
+        let request = Request::Run(Cow::Borrowed(plan));
         let on_event = |event| progress.take(event, plan, result);
         let Supervised { ending, stdout, stderr } =
             self.launcher.run(&request, variables, self.timeout, on_event)?;

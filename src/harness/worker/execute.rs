@@ -152,6 +152,10 @@ impl<'a> Worker<'a> {
     }
 
     fn step(&mut self, index: usize, step: &'a Step) -> Result<()> {
+        if step.action.function().is_none() {
+            // A crash or a hang here must not be put down to the last call.
+            self.parent.flush();
+        }
         match &step.action {
             Action::Call(call) | Action::Poll(call) => {
                 self.last_code = self.call(index, step, call)?
@@ -203,8 +207,12 @@ impl<'a> Worker<'a> {
         self.start.elapsed().as_micros() as u64
     }
 
+    fn value_if_set(&self, name: &str) -> Option<u64> {
+        self.values.get(name).copied()
+    }
+
     fn value(&self, name: &str) -> Result<u64> {
-        self.values.get(name).copied().with_context(|| format!("`{name}` was never set"))
+        self.value_if_set(name).with_context(|| format!("`{name}` was never set"))
     }
 
     /// The gate's "open" and "gave up".
@@ -218,8 +226,8 @@ impl<'a> Worker<'a> {
     fn call(&mut self, index: usize, step: &Step, call: &'a Call) -> Result<Option<i32>> {
         let word = |operand: &Operand| match operand {
             Operand::Number(number) => Some(number.cast_unsigned()),
-            Operand::Name(name) => self.values.get(name.as_str()).copied(),
-            Operand::Address(name) => Some(lasting(vec![self.value(name).unwrap_or(0)])),
+            Operand::Name(name) => self.value_if_set(name),
+            Operand::Address(name) => Some(lasting(vec![self.value_if_set(name).unwrap_or(0)])),
             Operand::Text(text) => Some(lasting([text.as_bytes(), b"\0"].concat())),
         };
         let Some(words) = call.operands.iter().map(word).collect::<Option<Vec<_>>>() else {
@@ -237,14 +245,14 @@ impl<'a> Worker<'a> {
 
     fn launch_words(&self, launch: &Launch) -> Option<Vec<u64>> {
         let pointer = |argument: &Argument| match argument {
-            Argument::Name(name) => Some(lasting(vec![self.value(name).ok()?])),
+            Argument::Name(name) => Some(lasting(vec![self.value_if_set(name)?])),
             Argument::Scalar(scalar) => Some(lasting(scalar.bytes.clone())),
         };
         let pointers = launch.arguments.iter().map(pointer).collect::<Option<Vec<_>>>()?;
         let parameters = if pointers.is_empty() { 0 } else { lasting(pointers) };
         let shared = launch.shape.shared.into();
-        let stream = self.value(&launch.stream).ok()?;
-        let mut words = vec![self.value(&launch.kernel).ok()?];
+        let stream = self.value_if_set(&launch.stream)?;
+        let mut words = vec![self.value_if_set(&launch.kernel)?];
         words.extend(launch.shape.grid.into_iter().chain(launch.shape.block).map(u64::from));
         match launch.function {
             LaunchFunction::Driver => words.extend([shared, stream, parameters, 0]),
@@ -274,7 +282,7 @@ impl<'a> Worker<'a> {
         }
         let duration_us = began.elapsed().as_micros() as u64;
         os::flush_c_streams();
-        self.parent.tell(&Event::End { code, duration_us, polls: polling.then_some(polls) });
+        self.parent.hold(&Event::End { code, duration_us, polls: polling.then_some(polls) });
         Ok(code)
     }
 }

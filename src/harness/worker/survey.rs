@@ -5,24 +5,24 @@ use super::libraries::{self, Absent, Loaded};
 use super::table::Function;
 use crate::catalogue::functions::Library;
 use crate::harness::machine::{self, Machine};
-use crate::harness::protocol::Event;
+use crate::harness::protocol::{Event, Scope};
 use crate::harness::{nvrtc, os};
 use crate::record::{Device, Driver, DriverKind};
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
 use std::ffi::CStr;
 
 /// Reports after each part, so that a later library that crashes costs only its own version.
-pub(super) fn survey(parent: &Parent) {
+pub(super) fn survey(scope: Scope, parent: &Parent) {
     let mut survey = Survey { parent, machine: Machine::default() };
     survey.driver();
-    // A run stops at a driver that does not work, but `doctor` still wants the rest.
-    survey.runtime();
-    survey.cublas();
-    survey.nvrtc();
-}
-
-pub(super) fn survey_driver(parent: &Parent) {
-    Survey { parent, machine: Machine::default() }.driver();
+    let has_started = survey.machine.init == Some(0);
+    if scope == Scope::All || (scope == Scope::Run && has_started) {
+        survey.runtime();
+        survey.cublas();
+    }
+    if scope == Scope::All {
+        survey.nvrtc();
+    }
 }
 
 struct Survey<'a> {

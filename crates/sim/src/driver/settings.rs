@@ -21,7 +21,7 @@ pub(super) struct Settings {
     pub watchdog_ns: u64,
     pub checks: Checks,
     pub seed: u64,
-    pub jobs: usize,
+    pub jobs: Option<usize>,
     pub device_bytes: Option<u64>,
 }
 
@@ -41,7 +41,7 @@ impl Settings {
         Ok(Self {
             checks,
             seed: number(host, "CUFAULT_SIM_SEED", 0..=u64::MAX, "a whole number")?.unwrap_or(0),
-            jobs: jobs.unwrap_or_else(|| host.cores()),
+            jobs,
             device_bytes: number(host, "CUFAULT_SIM_MEMORY", DEVICE_BYTES, sizes)?,
             launch_blocking: variable(host, "CUDA_LAUNCH_BLOCKING").is_some_and(|it| it == "1"),
             loads_eagerly: loading.is_some_and(|it| it.eq_ignore_ascii_case("eager")),

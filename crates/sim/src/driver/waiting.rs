@@ -93,7 +93,7 @@ impl Session<'_> {
     pub(super) fn after_pass(&mut self) {
         let host = &self.shared.host;
         host.show_progress(self.queue.progress());
-        if let Some(size) = self.crew.take_demand() {
+        if let Some(size) = self.crew.take_demand(&**host) {
             // Starting a thread may take the loader's lock.
             self.crew = self.unlocked(|| Crew::start(size, &**host));
         }

@@ -5,18 +5,18 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 #[derive(Default)]
 pub struct Crew {
-    /// How many more threads may be started.
-    unstarted: usize,
+    jobs: Option<usize>,
     is_wanted: bool,
+    is_started: bool,
     /// How many there are, or are about to be.
     pub size: usize,
     pool: Option<ThreadPool>,
 }
 
 impl Crew {
-    /// `jobs` counts the waiting thread too.
-    pub fn new(jobs: usize) -> Self {
-        Self { unstarted: jobs - 1, ..Self::default() }
+    /// `jobs` counts the waiting thread too. By default there is one for each core.
+    pub fn new(jobs: Option<usize>) -> Self {
+        Self { jobs, ..Self::default() }
     }
 
     /// Threads cannot be started under the simulator's lock, so the first to ask goes without.
@@ -26,11 +26,12 @@ impl Crew {
     }
 
     /// How many threads the caller is to `start`, once a launch has asked for them.
-    pub fn take_demand(&mut self) -> Option<usize> {
-        (self.is_wanted && self.unstarted > 0).then(|| {
-            self.size = std::mem::take(&mut self.unstarted);
-            self.size
-        })
+    pub fn take_demand(&mut self, host: &dyn Host) -> Option<usize> {
+        if !self.is_wanted || std::mem::replace(&mut self.is_started, true) {
+            return None;
+        }
+        self.size = self.jobs.unwrap_or_else(|| host.cores()) - 1;
+        (self.size > 0).then_some(self.size)
     }
 
     /// With no threads to be had, one thread runs all blocks.
@@ -38,6 +39,7 @@ impl Crew {
         let builder = ThreadPoolBuilder::new().num_threads(size);
         let pool =
             builder.spawn_handler(|thread| host.spawn(Box::new(|| thread.run()))).build().ok();
-        Self { size: if pool.is_some() { size } else { 0 }, pool, ..Self::default() }
+        let size = if pool.is_some() { size } else { 0 };
+        Self { size, pool, is_started: true, ..Self::default() }
     }
 }
