@@ -94,6 +94,9 @@ fn nested_cargo(folder: &Path, feature: &str) -> Result<Command> {
     // A panic must become a finding, and not end the user's program.
     cargo.env("CARGO_PROFILE_RELEASE_PANIC", "unwind");
     cargo.env("CARGO_PROFILE_RELEASE_STRIP", "symbols");
+    // As the workspace's profile, which a packaged crate does not have.
+    cargo.env("CARGO_PROFILE_RELEASE_LTO", "true");
+    cargo.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
     // Its thread and its exit handler must outlive a `dlclose`.
     cargo.args(["--", "-Clink-arg=-Wl,-z,nodelete"]);
     Ok(cargo)

@@ -60,7 +60,7 @@ impl Way {
                 notebook(json!({ "output_type": "error", "traceback": traceback })).to_string()
             }
             Self::WebPage => {
-                let text = html_escape::encode_quoted_attribute(log).replace(' ', "&nbsp;");
+                let text = quick_xml::escape::escape(log).replace(' ', "&nbsp;");
                 format!(
                     "<html><body><div class=\"log\">{}</div></body></html>",
                     text.replace('\n', "<br>")

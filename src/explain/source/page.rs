@@ -1,5 +1,6 @@
 //! A log that was saved as a web page.
 
+use crate::explain::pattern::pattern;
 use regex::bytes::{Captures, Regex};
 use std::sync::LazyLock;
 
@@ -25,6 +26,24 @@ pub(super) fn text_of(page: &[u8]) -> Vec<u8> {
         TAG.replace_all(page, |tag: &Captures| if tag.get(1).is_some() { "\r" } else { "" });
     let untagged = String::from_utf8_lossy(&untagged).replace("&#10;", "\r");
     // A page that quotes a page has `&amp;quot;`.
-    let once = html_escape::decode_html_entities(&untagged);
-    html_escape::decode_html_entities(&once).replace('\u{a0}', " ").into_bytes()
+    unescaped(&unescaped(&untagged)).replace('\u{a0}', " ").into_bytes()
+}
+
+/// Each entity is taken alone, since a page may also have a bare `&`.
+fn unescaped(text: &str) -> String {
+    static ENTITY: LazyLock<regex::Regex> = LazyLock::new(|| pattern(r"&#?\w+;"));
+    let spelt_out = |entity: &regex::Captures| {
+        quick_xml::escape::unescape(&entity[0]).unwrap_or(entity[0].into()).into_owned()
+    };
+    ENTITY.replace_all(text, spelt_out).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn entities_are_spelt_out_beside_text_that_only_looks_like_one() {
+        let page = "a && f(&x); &unknown; &#x27;&#39;&hellip; &amp;lt;module&gt;";
+        let text = super::text_of(page.as_bytes());
+        assert_eq!(text, "a && f(&x); &unknown; ''… <module>".as_bytes());
+    }
 }
