@@ -130,12 +130,36 @@ pub(crate) enum Message {
     Assertions(String),
 }
 
-impl Message {
-    pub fn send(self, host: &dyn Host) {
-        match self {
-            Self::Finding(draft) => host.report(draft.finish(host)),
-            Self::Assertions(lines) => host.write_stderr(&lines),
+/// Gives messages to the host.
+#[derive(Default)]
+pub(crate) struct Sender {
+    /// The lines of each race between calls. A function may be reached by several routes, whose
+    /// stacks differ.
+    races: HashSet<(Check, Vec<(String, u64)>)>,
+}
+
+impl Sender {
+    pub fn send(&mut self, message: Message, host: &dyn Host) {
+        match message {
+            Message::Finding(draft) => {
+                let finding = draft.finish(host);
+                if self.is_new(&finding) {
+                    host.report(finding);
+                }
+            }
+            Message::Assertions(lines) => host.write_stderr(&lines),
         }
+    }
+
+    fn is_new(&mut self, finding: &Finding) -> bool {
+        let Some(check @ (Check::StreamRace | Check::HostRace)) = finding.check else {
+            return true;
+        };
+        let names_a_call =
+            finding.sites.iter().any(|site| matches!(site.role, Role::Call | Role::Launch));
+        let mut lines: Vec<_> = finding.sites.iter().map(|it| (it.file.clone(), it.line)).collect();
+        lines.sort_unstable();
+        !names_a_call || self.races.insert((check, lines))
     }
 }
 

@@ -4,7 +4,7 @@ use super::Driver;
 use super::session::{Api, Function, Session};
 use crate::checks::Observers;
 use crate::checks::host_race::Touch;
-use crate::findings::Message;
+use crate::findings::{Message, Sender};
 use crate::host::{Host, Options};
 use crate::observer::AccessKind;
 use crate::status::{Failure, NOT_INITIALIZED, Outcome, noted};
@@ -28,7 +28,7 @@ pub(super) struct Shared {
     /// Filled under the driver's lock, so in the order of the events.
     unsent: Mutex<VecDeque<Message>>,
     /// Held while those are sent, so that a thread goes on only once its own have been.
-    sending: Mutex<()>,
+    sending: Mutex<Sender>,
     pub is_dropped: AtomicBool,
 }
 
@@ -51,7 +51,7 @@ impl Simulator {
             changes: Mutex::new(0),
             changed: Condvar::new(),
             unsent: Mutex::default(),
-            sending: Mutex::new(()),
+            sending: Mutex::default(),
             is_dropped: AtomicBool::new(false),
         }))
     }
@@ -147,10 +147,10 @@ impl Shared {
     }
 
     pub fn send_messages(&self) {
-        let _turn = lock(&self.sending);
+        let mut sender = lock(&self.sending);
         let next = || lock(&self.unsent).pop_front();
         while let Some(message) = next() {
-            message.send(&*self.host);
+            sender.send(message, &*self.host);
         }
     }
 

@@ -1,9 +1,9 @@
 //! What a finding holds beside its words, and the simulator's own failure.
 
-use crate::gpu::LINE;
-use crate::{FILL, Gpu, kernel};
+use crate::gpu::{LINE, ROUTE};
+use crate::{FILL, Gpu, NON_BLOCKING, kernel};
 use cufault_sim::status::Outcome;
-use cufault_sim::{Api, Function, HostFunction, MemoryKind};
+use cufault_sim::{Api, Function, HostFunction, MemoryKind, Timing};
 use cufault_trace::{Check, Finding, Kind, Role};
 use std::sync::Arc;
 
@@ -93,4 +93,23 @@ fn a_loop_that_prints_uses_up_the_watchdogs_time_by_its_text() {
     // At two ops a pass, the warp would have printed 1,600,000 lines.
     let lines = gpu.host.stdout.lock().unwrap().len() / "7\n".len();
     assert!((100..10_000).contains(&lines), "{lines}");
+}
+
+#[test]
+fn a_stream_race_in_a_helper_is_one_finding_whoever_calls_it() {
+    // With no line known, nothing shows that two routes lead to one mistake.
+    for (first_lines, findings) in [([10, 10, 10], 1), ([10, 20, 10], 2), ([0, 0, 0], 3)] {
+        let gpu = Gpu::new();
+        let streams = [NON_BLOCKING; 2].map(|flags| gpu.stream(flags));
+        let buffer = gpu.allocate(4).unwrap();
+        for (route, first_line) in first_lines.into_iter().enumerate() {
+            ROUTE.set(route);
+            for (line, stream) in [first_line, 2 * first_line].into_iter().zip(streams) {
+                LINE.set(line);
+                assert_eq!(gpu.clear(buffer, 4, Timing::InStream(stream)), 0);
+            }
+            assert_eq!(gpu.synchronize(), 0);
+        }
+        assert_eq!(gpu.findings(Kind::Silent).len(), findings, "{first_lines:?}");
+    }
 }

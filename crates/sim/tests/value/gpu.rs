@@ -31,9 +31,9 @@ impl Host for TestHost {
         self.findings.lock().unwrap().push(finding);
     }
 
-    /// A "stack" is the value of `LINE`, which is a line of `host.c`.
+    /// A "stack" is the value of `LINE`, which is a line of `host.c`, and then that of `ROUTE`.
     fn call_stack(&self) -> Option<Arc<[usize]>> {
-        Some([LINE.get()].into())
+        Some([LINE.get(), ROUTE.get()].into())
     }
 
     fn locate(&self, stack: &[usize]) -> Option<SourceLine> {
@@ -59,6 +59,8 @@ impl Host for TestHost {
 thread_local! {
     /// The line that this thread's calls are said to come from, or 0.
     pub static LINE: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+    /// Stands for the callers of the function that holds that line.
+    pub static ROUTE: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
 }
 
 pub struct Gpu {
