@@ -182,7 +182,7 @@ impl Worker {
             let races = state.races.insert(Races::new(volume(of.launch.grid), None));
             races.journal = Some(Journal::default());
         }
-        Self { block: Block::new(&state), state, task: None, part: Part::default() }
+        Self { block: Block::new(&state, Vec::new()), state, task: None, part: Part::default() }
     }
 
     fn work(&mut self, board: &Board, device: &mut Device) {

@@ -72,14 +72,17 @@ pub(super) fn coordinates(number: u64, [x, y, _]: [u32; 3]) -> [u32; 3] {
 }
 
 impl Block {
-    pub fn new(grid: &GridState) -> Self {
+    /// It takes over the room of `warps`, which an earlier launch may have left.
+    pub fn new(grid: &GridState, mut warps: Vec<Warp>) -> Self {
         let launch = &grid.launch;
         let reserved = u64::from(RESERVED_SHARED);
         let bytes = launch.shared_bytes();
         let room = reserved + if bytes == 0 { 0 } else { bytes + SHARED_SLACK };
         let allotted = Span::holding(SHARED_WINDOW, vec![0; room as usize]);
         let shared = allotted.part(SHARED_WINDOW + reserved, bytes).unwrap_or_default();
-        let warps = volume(launch.block).div_ceil(LANES as u64) as usize;
+        let mut rooms: Vec<_> = warps.drain(..).map(|warp| warp.registers).collect();
+        let numbers = 0..volume(launch.block).div_ceil(LANES as u64) as usize;
+        warps.extend(numbers.map(|it| Warp::new(launch, it, rooms.pop().unwrap_or_default())));
         let tracks = bytes > 0 && grid.checks.contains(Check::Uninitialised);
         Self {
             program: launch.program.clone(),
@@ -93,7 +96,7 @@ impl Block {
                 shared,
                 barriers: Vec::new(),
             },
-            warps: (0..warps).map(|number| Warp::new(launch, number)).collect(),
+            warps,
             age_ns: 0,
         }
     }
@@ -114,6 +117,10 @@ impl Block {
         self.age_ns = 0;
         self.warps.iter_mut().for_each(Warp::start);
         grid.tell(device, |observer| observer.block_started(number, self.warps.len()));
+    }
+
+    pub fn into_warps(self) -> Vec<Warp> {
+        self.warps
     }
 
     pub fn is_finished(&self) -> bool {

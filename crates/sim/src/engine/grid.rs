@@ -163,6 +163,9 @@ impl Grid {
         }
         if matches!(outcome, Ok(Progress::Done)) {
             world.observers.spare_races = races.take();
+            if let Some(block) = self.finished.take() {
+                world.resources.spare_warps = block.into_warps();
+            }
         }
     }
 
@@ -308,8 +311,10 @@ impl Grid {
         let room = self.max_resident - self.resident.len() as u64;
         let count = (count as u64).min(room).min(self.blocks_to_start - self.started_blocks);
         for _ in 0..count {
-            let mut block =
-                self.finished.take().unwrap_or_else(|| Box::new(Block::new(&self.state)));
+            let mut block = self.finished.take().unwrap_or_else(|| {
+                let (_, resources, _) = device.exclusive();
+                Box::new(Block::new(&self.state, std::mem::take(&mut resources.spare_warps)))
+            });
             block.start(self.order.block(self.started_blocks), &mut self.state, device);
             self.resident.push(block);
             self.started_blocks += 1;

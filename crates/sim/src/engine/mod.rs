@@ -110,6 +110,8 @@ pub struct ContextResources {
     /// A kernel is stopped once one block has run for this long with no block finishing.
     pub watchdog_ns: u64,
     pub textures: crate::texture::Textures,
+    /// Those of the last launch. Freeing their aligned rows each time would fragment glibc's heap.
+    spare_warps: Vec<warp::Warp>,
 }
 
 impl ContextResources {
@@ -117,6 +119,7 @@ impl ContextResources {
         Self {
             heap: Pool { kind: MemoryKind::Heap, device, context },
             heap_used: 0,
+            spare_warps: Vec::new(),
             heap_limit: 8 << 20,
             stack_limit: 1024,
             printf_limit: 8448 << 10,

@@ -126,7 +126,8 @@ pub(super) struct Warp {
 }
 
 impl Warp {
-    pub fn new(launch: &Launch, number: usize) -> Self {
+    /// `registers` only lends its room.
+    pub fn new(launch: &Launch, number: usize, mut registers: Vec<Row>) -> Self {
         let [width, height, _] = launch.block;
         let [mut x, mut y, mut z] = coordinates((number * LANES) as u64, launch.block);
         let mut thread = [Row::ZERO; 3];
@@ -142,11 +143,14 @@ impl Warp {
             }
         }
         let lanes = (volume(launch.block) as usize - number * LANES).min(LANES);
-        let registers = launch.program.functions[launch.kernel().function].registers;
+        let count = launch.program.functions[launch.kernel().function].registers as usize;
+        registers.clear();
+        registers.shrink_to(4 * count);
+        registers.resize(count, Row::ZERO);
         Self {
             number,
             thread,
-            registers: vec![Row::ZERO; registers as usize],
+            registers,
             locals: Locals::default(),
             tracker: Tracker::default(),
             live: 0,

@@ -10,14 +10,21 @@ use super::view::Stamp;
 use crate::numeric::LANES;
 use crate::observer::LaneRun;
 
-/// A warp's access, as this check sees it.
+/// A warp's access, as this check sees it. It is small, since journals hold many.
 #[derive(Clone, Copy)]
 pub(super) struct Touch {
-    pub warp: usize,
+    pub warp: u8,
     pub site: u32,
     pub class: Class,
-    pub tag: Cell,
-    pub bytes: u64,
+    tag: u16,
+    pub bytes: u8,
+}
+
+impl Touch {
+    #[inline(always)]
+    pub fn new(warp: usize, site: u32, class: Class, tag: Cell, bytes: u64) -> Self {
+        Self { warp: warp as u8, site, class, tag: tag as u16, bytes: bytes as u8 }
+    }
 }
 
 /// Two accesses to one address, of which neither is before the other.
@@ -47,13 +54,14 @@ impl<'a> Examiner<'a> {
         touch: &Touch,
         site: u16,
     ) -> Self {
-        let warp = &order.warps[touch.warp];
-        let stamp = Stamp { block: order.block, thread: touch.warp * LANES, clock: warp.clock };
+        let number = usize::from(touch.warp);
+        let warp = &order.warps[number];
+        let stamp = Stamp { block: order.block, thread: number * LANES, clock: warp.clock };
         Self {
-            cell: shadow.layout.pack(stamp, site) | touch.tag,
+            cell: shadow.layout.pack(stamp, site) | Cell::from(touch.tag),
             horizon: shadow.layout.horizon(order.floor, warp.floor),
             class: touch.class,
-            bytes: touch.bytes,
+            bytes: touch.bytes.into(),
             shadow,
             order,
             clashes,

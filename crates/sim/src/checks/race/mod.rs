@@ -68,6 +68,7 @@ pub struct Races {
     /// The shadow holds a site as its place in `sites`.
     sites: Vec<u32>,
     site_numbers: FxHashMap<u32, u16>,
+    last_site: (u32, u16),
     clashes: Vec<Clash>,
     has_narrow_fence: bool,
     pub found: Found,
@@ -92,6 +93,7 @@ impl Races {
             spare,
             sites: Vec::new(),
             site_numbers: FxHashMap::default(),
+            last_site: (u32::MAX, LAST_SITE),
             clashes: Vec::new(),
             has_narrow_fence: false,
             found: Found::default(),
@@ -193,14 +195,17 @@ impl Races {
 
     #[inline(always)]
     fn examine(&mut self, region: Region, touch: &Touch, runs: &[LaneRun], digests: &[u16; LANES]) {
-        let site = self.site_numbers.get(&touch.site).copied();
-        let site = site.unwrap_or_else(|| self.add_site(touch.site));
+        if self.last_site.0 != touch.site {
+            let number = self.site_numbers.get(&touch.site).copied();
+            self.last_site = (touch.site, number.unwrap_or_else(|| self.add_site(touch.site)));
+        }
+        let (_, site) = self.last_site;
         let Block { order, shared, .. } = &mut *self.blocks[0];
-        order.warps[touch.warp].is_dirty = true;
+        order.warps[usize::from(touch.warp)].is_dirty = true;
         let shadow = if region == Region::Shared { shared } else { &mut self.global };
         Examiner::new(shadow, order, &mut self.clashes, touch, site).examine(runs, digests);
         if !self.clashes.is_empty() {
-            self.judge_clashes(region, touch.site, touch.bytes);
+            self.judge_clashes(region, touch.site, touch.bytes.into());
         }
     }
 
@@ -298,7 +303,7 @@ impl Observer for Races {
             AccessKind::Read => (Class::Read, NO_DIGESTS),
             _ => (Class::Write, access.digests),
         };
-        let touch = Touch { warp: at.warp, site: access.site, class, tag: 0, bytes: access.bytes };
+        let touch = Touch::new(at.warp, access.site, class, 0, access.bytes);
         self.touch(access.region, &touch, access.runs, digests);
     }
 

@@ -50,7 +50,7 @@ impl Races {
 
     #[inline(never)]
     fn touch_as(&mut self, class: Class, tag: Cell, at: WarpAt, access: &WarpAccess) {
-        let touch = Touch { warp: at.warp, site: access.site, class, tag, bytes: access.bytes };
+        let touch = Touch::new(at.warp, access.site, class, tag, access.bytes);
         let digests = if class == Class::Write { access.digests } else { NO_DIGESTS };
         vectorised(
             #[inline(always)]
@@ -139,13 +139,7 @@ impl Races {
     /// A copy may write until it is waited for, so it counts as a write then too.
     pub(super) fn complete_copies(&mut self, at: WarpAt, pending: Option<u32>) {
         for copy in self.blocks[0].copies.complete(at, pending) {
-            let touch = Touch {
-                warp: at.warp,
-                site: copy.site,
-                class: Class::Write,
-                tag: 0,
-                bytes: copy.bytes,
-            };
+            let touch = Touch::new(at.warp, copy.site, Class::Write, 0, copy.bytes);
             let run = LaneRun::single(copy.thread % LANES, copy.address);
             self.touch(Region::Shared, &touch, &[run], &[copy.digest; LANES]);
         }
