@@ -23,7 +23,7 @@ fn peak_kib() -> f64 {
     line.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// No load waits before its end, so the checks must keep all of it in mind.
+/// No load waits before its end, so with several streams the checks must keep all of it in mind.
 fn make(load: &str, size: u64, cuda: &Cuda) {
     let kernel = cuda.kernel(PTX, "vector_add");
     let buffer = |floats: u64| {
